@@ -10,7 +10,7 @@ use crate::sent_key::{Scope, SentKey};
 use crate::store::{AccountId, Bill};
 
 /// Where a customer's idempotency key stands. It shows nothing of the document.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct KeyState {
     /// `unknown`, `running`, `dead`, `abandoned`, `released`, `stored` or `spent`.
     pub state: &'static str,
@@ -20,6 +20,33 @@ pub struct KeyState {
     pub expires_at: Option<String>,
     pub billed: bool,
     pub outcome: Option<String>,
+}
+
+pub(super) enum Standing {
+    Unknown,
+    Running,
+    /// Past its request's deadline.
+    Dead,
+    /// Past the takeover age.
+    Abandoned,
+    Released,
+    Stored,
+    /// Done, with no result left to replay.
+    Spent,
+}
+
+impl Standing {
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Running => "running",
+            Self::Dead => "dead",
+            Self::Abandoned => "abandoned",
+            Self::Released => "released",
+            Self::Stored => "stored",
+            Self::Spent => "spent",
+        }
+    }
 }
 
 impl Operator {
@@ -32,14 +59,26 @@ impl Operator {
     ) -> Result<KeyState, OperatorError> {
         let account = self.find(account).await?;
         let record = self.record(account.id, route, key).await?;
-        let record = record.ok_or(OperatorError::NotReleasable("unknown"))?;
-        match self.describe(&record).state {
-            "dead" | "abandoned" => drop(Fate::force(&self.store, &record).await?),
-            "released" => {}
-            state => return Err(OperatorError::NotReleasable(state)),
+        match (self.standing(record.as_ref()), &record) {
+            (Standing::Dead | Standing::Abandoned, Some(record)) => {
+                drop(Fate::force(&self.store, record).await?)
+            }
+            (Standing::Released, _) => {}
+            (other, _) => return Err(OperatorError::NotReleasable(other.name())),
         }
         self.settled(&account).await?;
-        self.key_state(&account.id.to_string(), route, key).await
+        Ok(self.describe(self.record(account.id, route, key).await?))
+    }
+
+    /// `route` is the path that the key was sent to.
+    pub async fn key_state(
+        &self,
+        account: &str,
+        route: &'static str,
+        key: &SentKey,
+    ) -> Result<KeyState, OperatorError> {
+        let account = self.find(account).await?.id;
+        Ok(self.describe(self.record(account, route, key).await?))
     }
 
     async fn record(
@@ -56,50 +95,34 @@ impl Operator {
         Ok(key.choose(scope, found, self.core.now()).1)
     }
 
-    /// `route` is the path that the key was sent to.
-    pub async fn key_state(
-        &self,
-        account: &str,
-        route: &'static str,
-        key: &SentKey,
-    ) -> Result<KeyState, OperatorError> {
-        let record = self
-            .record(self.find(account).await?.id, route, key)
-            .await?;
-        Ok(match record {
-            Some(record) => self.describe(&record),
-            None => KeyState {
-                state: "unknown",
-                ..KeyState::default()
-            },
-        })
-    }
-
-    fn describe(&self, record: &Record) -> KeyState {
-        let stored = record.result(self.core.now()).is_some();
-        let (state, bill) = match &record.state {
-            State::Pending => (self.pending_state(record), None),
-            State::Released => ("released", None),
-            State::Done { notes, .. } => (
-                if stored { "stored" } else { "spent" },
-                Bill::from_notes(notes).ok(),
-            ),
-        };
+    fn describe(&self, record: Option<Record>) -> KeyState {
+        let record = record.as_ref();
+        let bill = record.and_then(|record| match &record.state {
+            State::Done { notes, .. } => Bill::from_notes(notes).ok(),
+            _ => None,
+        });
         KeyState {
-            state,
-            attempt: Some(record.attempt.to_string()),
-            claimed_at: Some(record.attempt.time().to_rfc3339()),
-            expires_at: Some(record.expires_at.to_rfc3339()),
+            state: self.standing(record).name(),
+            attempt: record.map(|it| it.attempt.to_string()),
+            claimed_at: record.map(|it| it.attempt.time().to_rfc3339()),
+            expires_at: record.map(|it| it.expires_at.to_rfc3339()),
             billed: bill.as_ref().is_some_and(|bill| bill.billed),
             outcome: bill.map(|bill| bill.outcome),
         }
     }
 
-    pub(super) fn pending_state(&self, pending: &Record) -> &'static str {
-        match (self.core.timings().lease_of(pending), self.core.now()) {
-            (lease, now) if lease.has_ended(now) => "abandoned",
-            (lease, now) if lease.is_dead(now) => "dead",
-            _ => "running",
+    pub(super) fn standing(&self, record: Option<&Record>) -> Standing {
+        let Some(record) = record else {
+            return Standing::Unknown;
+        };
+        let (lease, now) = (self.core.timings().lease_of(record), self.core.now());
+        match record.state {
+            State::Pending if lease.has_ended(now) => Standing::Abandoned,
+            State::Pending if lease.is_dead(now) => Standing::Dead,
+            State::Pending => Standing::Running,
+            State::Released => Standing::Released,
+            State::Done { .. } if record.result(now).is_some() => Standing::Stored,
+            State::Done { .. } => Standing::Spent,
         }
     }
 }

@@ -48,7 +48,7 @@ impl Operator {
         let id = self.find(account).await?.id;
         // From here on no credit can be held, so the holds read next are all that can still commit.
         self.store.close_account(id, self.core.now()).await?;
-        let holds = self.find(account).await?.holds;
+        let holds = self.reread(id).await?.holds;
         for record in self.store.records_of(&holds).await?.into_values() {
             let attempt = record.attempt;
             if self.stop(record).await?.is_none()
@@ -62,7 +62,7 @@ impl Operator {
         }
         self.erase_scans(id, None, erased).await?;
         // Finding audits takes a search of the whole table, so only if there have been any.
-        let counters = self.store.counters(&self.find(account).await?).await?;
+        let counters = self.store.counters(&self.reread(id).await?).await?;
         if counters.iter().any(|it| it.bill.outcome == audit::OUTCOME) {
             for record in self.store.audits(id).await? {
                 self.store.erase(&record).await?;
@@ -94,8 +94,7 @@ impl Operator {
             .try_for_each_concurrent(ERASERS, erase)
             .await?;
         // Returns the credits of the scans that were stopped.
-        self.settled(&self.find(&account.to_string()).await?)
-            .await?;
+        self.settled(&self.reread(account).await?).await?;
         Ok(())
     }
 

@@ -118,7 +118,7 @@ impl Operator {
             attempt: hold.attempt.to_string(),
             claimed_at: hold.attempt.time().to_rfc3339(),
             state: match Fate::of(hold.attempt, records.get(&hold.record)) {
-                None => self.pending_state(&records[&hold.record]),
+                None => self.standing(records.get(&hold.record)).name(),
                 Some(Fate::Committed(notes))
                     if Bill::from_notes(&notes).is_ok_and(|bill| bill.billed) =>
                 {
@@ -221,6 +221,11 @@ impl Operator {
     async fn find(&self, account: &str) -> Result<Account, OperatorError> {
         let found = self.store.account(resolve(account)).await?;
         found.ok_or_else(|| OperatorError::NoSuchAccount(account.to_owned()))
+    }
+
+    async fn reread(&self, id: AccountId) -> Result<Account, OperatorError> {
+        let found = self.store.account(id).await?;
+        found.ok_or_else(|| OperatorError::NoSuchAccount(id.to_string()))
     }
 }
 
