@@ -1,4 +1,4 @@
-"""Loopback stand-ins for what surrounds a function: Lambda, an engine, the way to DynamoDB."""
+"""Loopback stand-ins for what surrounds a function: Lambda, an engine, S3, the way to DynamoDB."""
 
 import http.client
 import json
@@ -37,7 +37,7 @@ def listen(
             self.end_headers()
             self.wfile.write(reply)
 
-        do_GET = do_POST
+        do_GET = do_PUT = do_DELETE = do_POST
 
     class Server(ThreadingHTTPServer):
         request_queue_size = 128
@@ -50,6 +50,23 @@ def listen(
         server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"127.0.0.1:{server.server_port}"
+
+
+def bucket() -> str:
+    """The URL of an S3 that checks no signature. The SDK names each operation in the query."""
+    objects: dict[str, bytes] = {}
+
+    def answer(path: str, _: Message, body: bytes) -> Reply:
+        name, query = path.split("?")
+        if "x-id=PutObject" in query:
+            objects[name] = body
+            return 200, {}, b""
+        if "x-id=GetObject" in query:
+            return 200, {}, objects[name]
+        del objects[name]
+        return 204, {}, b""
+
+    return "http://" + listen(answer)
 
 
 @dataclass

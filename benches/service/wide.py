@@ -1,5 +1,6 @@
 """Times every route, as a Lambda event and over HTTP, and every command."""
 
+import hashlib
 import http.client
 import io
 import json
@@ -16,6 +17,7 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from deployment import (
     CLI,
@@ -27,10 +29,34 @@ from deployment import (
     print_table,
     scan_body,
 )
-from loopback import Function, StoreProxy
+from loopback import Function, StoreProxy, bucket
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 ROUNDS = 15
+FORMATS: dict[str, tuple[str, dict[str, object]]] = {
+    "PNG": ("PNG", {}),
+    "WebP": ("WEBP", {}),
+    "HEIC": ("HEIF", {"enc_params": {"preset": "ultrafast"}}),
+    "TIFF": ("TIFF", {"compression": "tiff_lzw"}),
+    "PDF": ("PDF", {"resolution": 300}),
+}
+OPERATOR_COMMANDS = [
+    "table create",
+    "account create NAME",
+    "account list",
+    "account show NAME",
+    "account set NAME --retain-hours 1",
+    "account statement NAME",
+    "credits add NAME 5",
+    "credits list NAME",
+    "key create NAME",
+    "key list NAME",
+    "key revoke NAME KEY",
+    "idempotency show NAME order-1",
+    "account erase NAME --reference guest-7 --yes",
+    "account close NAME --yes",
+]
 
 
 class Request(NamedTuple):
@@ -54,13 +80,26 @@ def photo(width: int, height: int) -> bytes:
     return file.getvalue()
 
 
+def saved_as(name: str, jpeg: bytes) -> bytes:
+    file, (encoder, options) = io.BytesIO(), FORMATS[name]
+    Image.open(io.BytesIO(jpeg)).save(file, encoder, **options)
+    return file.getvalue()
+
+
 @contextmanager
 def serving(settings: dict[str, str]) -> Iterator[str]:
     command = [str(CLI), "serve", "--port", "0", "--json"]
     environment = {**os.environ, **settings}
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as server,
+    ):
         try:
             assert server.stdout
             yield json.loads(server.stdout.readline())["url"]
@@ -79,14 +118,34 @@ def send(deployment: Deployment, url: str, request: Request) -> tuple[float, byt
     return (time.perf_counter() - began) * 1000, answer
 
 
-def routes(deployment: Deployment, photos: dict[str, bytes]) -> Iterator[list[str]]:
+def upload(permit: str | bytes, file: bytes) -> float:
+    """Makes the PUT that this answer of `POST /v1/uploads` allows."""
+    allowed = json.loads(permit)
+    url = urlsplit(allowed["url"])
+    connection = http.client.HTTPConnection(url.netloc)
+    target = f"{url.path}?{url.query}".rstrip("?")
+    began = time.perf_counter()
+    connection.request("PUT", target, file, allowed["headers"])
+    assert connection.getresponse().status < 300
+    return (time.perf_counter() - began) * 1000
+
+
+def routes(
+    deployment: Deployment, photos: dict[str, bytes], uploads: dict[str, bytes]
+) -> Iterator[list[str]]:
     engine = instant_engine()
-    settings = {**deployment.settings, "SCANONCE_AUDIT_URL": engine}
+    settings = {
+        **deployment.settings,
+        "SCANONCE_AUDIT_URL": engine,
+        "SCANONCE_BUCKET": "uploads",
+        "AWS_ENDPOINT_URL_S3": bucket(),
+    }
     slow = {**settings, "AWS_ENDPOINT_URL_DYNAMODB": StoreProxy(delay=0.005).url}
     tiny = Request("POST", "/v1/scans", scan_body(padded_specimen(64)))
     with (
         serving(settings) as url,
         serving({**settings, "SCANONCE_ENGINE_URL": engine}) as filler,
+        Function([LAMBDA], settings) as signer,
     ):
 
         def new_scan() -> str:
@@ -115,6 +174,25 @@ def routes(deployment: Deployment, photos: dict[str, bytes]) -> Iterator[list[st
             medians = (f"{median(column):.1f}" for column in zip(*samples, strict=True))
             return [name, *medians, f"{peak:.0f}"]
 
+        def upload_rows(name: str, file: bytes) -> Iterator[list[str]]:
+            declared = {"bytes": len(file), "sha256": hashlib.sha256(file).hexdigest()}
+            ask = Request("POST", "/v1/uploads", json.dumps(declared))
+            puts = []
+
+            def uploaded() -> Request:
+                """To both the bucket and `serve`, since each scan removes its file."""
+                event = deployment.event(ask.body, target=ask.target)
+                upload(signer.invoke(event).body, file)
+                permit = send(deployment, url, ask)[1]
+                puts.append(upload(permit, file))
+                scan = {"upload_id": json.loads(permit)["upload_id"]}
+                return Request("POST", "/v1/scans", json.dumps(scan))
+
+            yield row(f"Permit to upload, {name} ({len(file) / 1e6:.2f} MB)", ask)
+            scan = row("The scan of that upload", uploaded)
+            yield ["Its PUT, to `serve`", "", "", "", f"{median(puts):.1f}", ""]
+            yield scan
+
         fill(100)
         for history in (100, 10_000):
             fill(history - 100)
@@ -128,6 +206,8 @@ def routes(deployment: Deployment, photos: dict[str, bytes]) -> Iterator[list[st
             yield row("Its replay", scan._replace(key=name))
             zone = json.dumps(json.loads(scan.body) | {"options": {"mode": "zone"}})
             yield row("The scan in zone mode", scan._replace(body=zone))
+        for name, file in uploads.items():
+            yield from upload_rows(name, file)
         yield row("Get a scan", Request("GET", new_scan()))
         yield row("Delete a scan", lambda: Request("DELETE", new_scan()))
         yield row("Usage", Request("GET", "/v1/usage"))
@@ -140,50 +220,56 @@ def routes(deployment: Deployment, photos: dict[str, bytes]) -> Iterator[list[st
             body = json.dumps({"pages": audit})
             name = f"Audit, {len(body):,} bytes"
             yield row(name, Request("POST", "/api/v1/audit", body))
+        for path in ("/", "/page/sample.txt", "/openapi.json", "/healthz"):
+            yield row(f"`GET {path}`", Request("GET", path))
 
 
-def commands(deployment: Deployment, photos: dict[str, bytes]) -> Iterator[list[str]]:
+def commands(deployment: Deployment, files: dict[str, bytes]) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder, serving(deployment.settings) as url:
         numbers = count()
 
-        def time_of(line: str, settings: dict[str, str]) -> str:
+        def run(line: str, settings: dict[str, str]) -> tuple[float, bytes]:
             client = {"SCANONCE_API_KEY": deployment.api_key, "SCANONCE_URL": url}
             environment = {**os.environ, **settings, **client, "XDG_STATE_HOME": folder}
-            samples = []
-            for _ in range(5):
-                command = [str(CLI), *line.format(n=next(numbers)).split()]
-                began = time.perf_counter()
-                subprocess.check_output(command, cwd=folder, env=environment)
-                samples.append((time.perf_counter() - began) * 1000)
-            return f"{median(samples):.0f}"
+            command = [str(CLI), *line.split()]
+            began = time.perf_counter()
+            output = subprocess.check_output(command, cwd=folder, env=environment)
+            return (time.perf_counter() - began) * 1000, output
 
-        time_of("account create {n}", {})
-        for line in [
-            "table create",
-            "account create a{n}",
-            "account show NAME",
-            "credits add NAME 5",
-            "account statement NAME",
-            "key create NAME",
-            "key list NAME",
-            "idempotency show NAME order-1",
-        ]:
-            embedded = time_of(line.replace("NAME", "0"), {})
-            table = time_of(line.replace("NAME", "bench"), deployment.settings)
-            yield [f"`{line.replace('a{n}', 'NAME')}`", embedded, table]
+        def time_of(line: str) -> str:
+            times = (run(line.format(n=next(numbers)), {})[0] for _ in range(5))
+            return f"{median(times):.0f}"
 
-        oversized = io.BytesIO()
-        Image.open(io.BytesIO(photos["12 MP photo"])).save(oversized, "PNG")
-        for name, image in {**photos, "12 MP PNG": oversized.getvalue()}.items():
+        def life_of_an_account(settings: dict[str, str]) -> list[float]:
+            name, key, times = f"a{next(numbers)}", "", []
+            for line in OPERATOR_COMMANDS:
+                line = line.replace("NAME", name).replace("KEY", key)
+                milliseconds, output = run(f"{line} --json", settings)
+                times.append(milliseconds)
+                if line.startswith("key create"):
+                    key = json.loads(output)["key_id"]
+            return times
+
+        embedded, table = (
+            map(median, zip(*(life_of_an_account(it) for _ in range(5)), strict=True))
+            for it in ({"SCANONCE_DATA": folder}, deployment.settings)
+        )
+        for line, *times in zip(OPERATOR_COMMANDS, embedded, table, strict=True):
+            yield [f"`{line}`", *(f"{it:.0f}" for it in times)]
+
+        for name, image in files.items():
             Path(folder, "image").write_bytes(image)
-            yield [f"`read`, {name}", time_of("read image", {}), ""]
-            yield [f"`scan` again, {name}", "", time_of("scan image", {})]
+            times = time_of("read image"), time_of("scan image --batch {n}")
+            yield [f"`read`, or `scan`: {name}", *times]
+        yield ["`scan` again, that last file", "", time_of("scan image")]
         Path(folder, "many").mkdir()
         for _ in range(100):
             unique = SPECIMEN.read_bytes() + uuid.uuid4().bytes
             Path(folder, "many", f"{uuid.uuid4()}.jpg").write_bytes(unique)
-        yield ["`read`, 100 pages", time_of("read many", {}), ""]
-        yield ["`scan` again, 100 pages", "", time_of("scan many", {})]
+        yield ["`read`, 100 pages", time_of("read many"), ""]
+        yield ["`scan` again, 100 pages", "", time_of("scan many")]
+        sheets = time_of("scan many --csv {n}.csv --xlsx {n}.xlsx")
+        yield ["The same with `--csv` and `--xlsx`", "", sheets]
 
 
 def main() -> None:
@@ -193,10 +279,17 @@ def main() -> None:
         "12 MP photo": photo(4000, 3000),
         "50 MP photo": photo(8160, 6120),
     }
+    register_heif_opener()
+    others = {
+        f"{size} {name}": saved_as(name, photos[source])
+        for name in FORMATS
+        for size, source in (("page as", "page"), ("12 MP", "12 MP photo"))
+    }
+    uploads = {"page": photos["page"], "12 MP PNG": others["12 MP PNG"]}
     heading = ["Lambda CPU", "Lambda", "Lambda, store 5 ms away", "HTTP", "Peak MB"]
-    print_table(["Milliseconds", *heading], routes(deployment, photos))
+    print_table(["Milliseconds", *heading], routes(deployment, photos, uploads))
     heading = ["Milliseconds", "No table", "On DynamoDB Local"]
-    print_table(heading, commands(deployment, photos))
+    print_table(heading, commands(Deployment(), photos | others))
 
 
 if __name__ == "__main__":
