@@ -4,9 +4,6 @@
 //! might be, copies the body four times, and panics on a path, query or host that
 //! makes no valid URI. So it is given the event without its body, and with those made safe.
 
-use std::collections::HashMap;
-use std::io::Read;
-
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bytes::Bytes;
 use futures_util::TryFutureExt;
@@ -18,8 +15,8 @@ use lambda_http::{Adapter, Body, Error, IntoResponse, LambdaEvent, service_fn};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use scanonce::api::{Api, Arrival, Response};
 use scanonce_idempotency::protocol::time_until;
-use serde::de::{Deserialize, Deserializer, Error as _};
-use serde_json::value::RawValue;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use tower::{Service, ServiceExt};
 
@@ -45,10 +42,18 @@ pub struct Event {
     body: Result<Bytes, &'static str>,
 }
 
+#[derive(Deserialize)]
+struct Parts {
+    /// As bytes, the parser crosses it several times faster than as text.
+    body: Option<Bytes>,
+    #[serde(flatten)]
+    head: Map<String, Value>,
+}
+
 impl<'de> Deserialize<'de> for Event {
     fn deserialize<D: Deserializer<'de>>(event: D) -> Result<Self, D::Error> {
         // A parser's own message can quote the event, which holds keys and documents.
-        let event = HashMap::deserialize(event).ok().and_then(Self::split);
+        let event = Parts::deserialize(event).ok().and_then(Self::of);
         event.ok_or_else(|| {
             D::Error::custom("the event is not from API Gateway, a Function URL or a load balancer")
         })
@@ -56,32 +61,19 @@ impl<'de> Deserialize<'de> for Event {
 }
 
 impl Event {
-    fn split(mut members: HashMap<String, &RawValue>) -> Option<Self> {
-        let body = members.remove("body").map(RawValue::get);
-        let parse = |(name, value): (String, &RawValue)| Some((name, value.get().parse().ok()?));
-        let mut head: Map<_, _> = members.into_iter().map(parse).collect::<Option<_>>()?;
-        let body = unescape(body.filter(|body| *body != "null").unwrap_or_default())?;
+    fn of(Parts { body, mut head }: Parts) -> Option<Self> {
+        let body = body.unwrap_or_default();
         let body = match head.get("isBase64Encoded") {
-            Some(Value::Bool(true)) => BASE64_STANDARD.decode(body),
+            Some(Value::Bool(true)) => BASE64_STANDARD.decode(body).map(Bytes::from),
             _ => Ok(body),
         };
         let host = make_uri_safe(&mut head);
         Some(Self {
-            head: serde_json::from_str(&Value::Object(head).to_string()).ok()?,
+            head: serde_json::from_slice(&serde_json::to_vec(&head).ok()?).ok()?,
             host,
-            body: body
-                .map(Bytes::from)
-                .map_err(|_| "the event marks it as base64, but it is not"),
+            body: body.map_err(|_| "the event marks it as base64, but it is not"),
         })
     }
-}
-
-/// Straight from the event into one buffer. As a `String` it would first pass through
-/// the parser's own, which doubles in size and sets the function's peak memory.
-fn unescape(quoted: &str) -> Option<Vec<u8>> {
-    let mut body = Vec::with_capacity(quoted.len());
-    let read = json_escape::unescape_quoted(quoted).read_to_end(&mut body);
-    read.ok().map(|_| body)
 }
 
 /// Gives the `Host` header, which it takes out.
