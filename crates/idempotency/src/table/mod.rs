@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::config::StalledStreamProtectionConfig;
 use aws_sdk_dynamodb::config::retry::RetryConfig;
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use tokio::time::Instant;
@@ -38,7 +39,11 @@ pub struct Table {
 impl Table {
     /// The table of this name.
     pub fn new(config: aws_sdk_dynamodb::config::Builder, name: &str) -> Self {
-        let config = config.retry_config(RetryConfig::disabled()).build();
+        // Every call has a timeout of its own, so watching its throughput would only cost CPU.
+        let config = config
+            .retry_config(RetryConfig::disabled())
+            .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+            .build();
         Self {
             client: Client::from_conf(config),
             name: name.into(),
