@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_sdk_dynamodb::config::BehaviorVersion;
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_sdk_dynamodb::config::{BehaviorVersion, ProvideCredentials};
 use scanonce_idempotency::Timings;
 
 use crate::audit::AuditService;
@@ -169,7 +170,13 @@ pub async fn dynamodb_from_env(table: &str) -> Result<Store, SettingError> {
 }
 
 pub async fn aws_from_env() -> Result<aws_config::SdkConfig, SettingError> {
-    let aws = aws_config::load_defaults(BehaviorVersion::latest()).await;
+    let mut loader = aws_config::defaults(BehaviorVersion::latest());
+    // The default chain would choose these too, after building a client for each other source.
+    let variables = EnvironmentVariableCredentialsProvider::new();
+    if variables.provide_credentials().await.is_ok() {
+        loader = loader.credentials_provider(variables);
+    }
+    let aws = loader.load().await;
     if aws.region().is_none() {
         return Err(wrong(
             "AWS_REGION",
