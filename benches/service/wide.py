@@ -259,8 +259,8 @@ def commands(deployment: Deployment, files: dict[str, bytes]) -> Iterator[list[s
 
         for name, image in files.items():
             Path(folder, "image").write_bytes(image)
-            times = time_of("read image"), time_of("scan image --batch {n}")
-            yield [f"`read`, or `scan`: {name}", *times]
+            both = time_of("read image"), time_of("scan image --batch {n}")
+            yield [f"`read`, or `scan`: {name}", *both]
         yield ["`scan` again, that last file", "", time_of("scan image")]
         Path(folder, "many").mkdir()
         for _ in range(100):
