@@ -3,8 +3,9 @@
 import argparse
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,11 +20,14 @@ from artwork import Artwork, clouds
 SEED = 2027
 PHOTO = (4000, 3000)
 
-# A page as BGR reflectance from 0 to 1, and the lines of its zone.
-Page = tuple[np.ndarray, list[str]]
+# What an image shows, as in a line of `truth.jsonl`.
+Truth = dict[str, Any]
 
-# A file's name after its number, its pixels, its JPEG quality, and the lines of its zone.
-Sample = tuple[str, np.ndarray, int | None, list[str]]
+# A page as BGR reflectance from 0 to 1.
+Page = tuple[np.ndarray, Truth]
+
+# A file's name after its number, its pixels, and its JPEG quality.
+Sample = tuple[str, np.ndarray, int | None, Truth]
 
 
 def _tinted(rng: Generator, grey: np.ndarray, strength: float) -> np.ndarray:
@@ -38,7 +42,7 @@ def _print_page(rng: Generator, art: Artwork) -> tuple[sheets.Sheet, list[str]]:
 def invented_pages(rng: Generator, art: Artwork) -> Iterator[Page]:
     while True:
         sheet, lines = _print_page(rng, art)
-        yield _tinted(rng, sheet.pixels, 0.15), lines
+        yield _tinted(rng, sheet.pixels, 0.15), {"lines": lines}
 
 
 def reflectance(file: Path) -> np.ndarray:
@@ -49,7 +53,7 @@ def reflectance(file: Path) -> np.ndarray:
 
 def pages_in(folder: Path) -> Iterator[Page]:
     for record in map(json.loads, (folder / "truth.jsonl").read_text().splitlines()):
-        yield reflectance(folder / record["file"]), record["lines"] or []
+        yield reflectance(folder / record["file"]), record
 
 
 def _pose(rng: Generator, width: int, height: int) -> np.ndarray:
@@ -99,22 +103,22 @@ def photograph(rng: Generator, art: Artwork, page: np.ndarray) -> np.ndarray:
 def photos(rng: Generator, folder: Path | None) -> Iterator[Sample]:
     art = Artwork(rng, faces=300)
     pages = itertools.cycle(pages_in(folder)) if folder else invented_pages(rng, art)
-    for page, lines in pages:
-        yield ".jpg", photograph(rng, art, page), int(rng.integers(60, 93)), lines
+    for page, truth in pages:
+        yield ".jpg", photograph(rng, art, page), int(rng.integers(60, 93)), truth
 
 
 def scans(rng: Generator) -> Iterator[Sample]:
     art = Artwork(rng, faces=300)
     while True:
         sheet, lines = _print_page(rng, art)
-        yield ".png", sheets.scan(rng, sheet).pixels, None, lines
+        yield ".png", sheets.scan(rng, sheet).pixels, None, {"lines": lines}
 
 
 def blanks(rng: Generator) -> Iterator[Sample]:
     art = Artwork(rng, faces=300)
     while True:
         print_only = sheets.desk(rng, art, (1000, 700), rng.uniform(0.4, 1.2))
-        yield ".png", sheets.digitise(rng, print_only), None, []
+        yield ".png", sheets.digitise(rng, print_only), None, {"lines": []}
 
 
 def _bytes(page: np.ndarray) -> np.ndarray:
@@ -124,22 +128,24 @@ def _bytes(page: np.ndarray) -> np.ndarray:
 def spoilt(rng: Generator, folder: Path | None) -> Iterator[Sample]:
     """Each harm in turn on each page. A page whose zone is not level is left out."""
 
-    def invented() -> Iterator[spoiler.Page]:
+    def invented() -> Iterator[tuple[spoiler.Page, Truth]]:
         art = Artwork(rng, faces=300)
         while True:
             sheet, lines = _print_page(rng, art)
             pixels = _bytes(_tinted(rng, sheet.pixels, 0.15))
             starts = sheet.centres[:, 0] - [sheet.pitch / 2, 0]
-            yield spoiler.Page(pixels, lines, sheet.pitch, starts)
+            yield spoiler.Page(pixels, lines, sheet.pitch, starts), {"lines": lines}
 
-    pages: Iterable[spoiler.Page] = invented()
-    if folder:
-        zoned = ((_bytes(page), lines) for page, lines in pages_in(folder) if lines)
-        pages = itertools.cycle(filter(None, itertools.starmap(spoiler.locate, zoned)))
-    for page in pages:
+    def located(folder: Path) -> Iterator[tuple[spoiler.Page, Truth]]:
+        for pixels, truth in pages_in(folder):
+            lines = truth["lines"]
+            if lines and (page := spoiler.locate(_bytes(pixels), lines)):
+                yield page, truth
+
+    for page, truth in itertools.cycle(located(folder)) if folder else invented():
         for harm in spoiler.HARMS:
             pixels, quality = harm(rng, page)
-            yield f"-{harm.__name__}.jpg", pixels.astype(np.uint8), quality, page.lines
+            yield f"-{harm.__name__}.jpg", pixels.astype(np.uint8), quality, truth
 
 
 def main() -> None:
@@ -162,13 +168,13 @@ def main() -> None:
         "spoilt": spoilt(rng, options.pages),
     }[options.kind]
     options.out.mkdir(parents=True, exist_ok=True)
-    with (options.out / "truth.jsonl").open("w") as truth:
+    with (options.out / "truth.jsonl").open("w") as truths:
         for index, sample in enumerate(itertools.islice(samples, options.count)):
-            ending, image, quality, lines = sample
+            ending, image, quality, truth = sample
             name = f"{index:04}{ending}"
             settings = [cv2.IMWRITE_JPEG_QUALITY, quality] if quality else []
             cv2.imwrite(str(options.out / name), image, settings)
-            print(json.dumps({"file": name, "lines": lines}), file=truth)
+            print(json.dumps({**truth, "file": name}), file=truths)
 
 
 if __name__ == "__main__":
