@@ -59,13 +59,12 @@ class EvenContrast(nn.Module):
 def finder() -> nn.Module:
     return nn.Sequential(
         Logarithm(),
-        _layer(1, 12, 4, 2, 1),
-        _layer(12, 24, 3, 2, 1),
-        _layer(24, 32, 3, 2, 1),
-        _layer(32, 32, 3, 1, 1),
-        _layer(32, 32, 3, 1, 1),
-        _layer(32, 24, 3, 1, 1),
-        nn.Conv2d(24, 4, 1),
+        _layer(1, 24, 6, 4, 1),
+        _layer(24, 48, 2, 2, 0),
+        Bottleneck(48, 12, 3, 1),
+        Bottleneck(48, 12, 3, 1),
+        Bottleneck(48, 12, 3, 1),
+        nn.Conv2d(48, 4, 1),
     )
 
 
@@ -143,13 +142,12 @@ def transcriber() -> nn.Module:
         _layer(1, 32, 4, 2, 1),
         _layer(32, 64, 3, 2, 1),
         Bottleneck(64, 32, 3, 1),
-        _layer(64, 96, (2, 3), (2, 1), (0, 1)),
-        _layer(96, 192, (3, 1), 1, 0),
-        Bottleneck(192, 96, (1, 3), (0, 1)),
-        Bottleneck(192, 64, (1, 5), (0, 2)),
-        Bottleneck(192, 64, (1, 5), (0, 2)),
-        Bottleneck(192, 64, (1, 5), (0, 2)),
-        nn.Conv2d(192, 2 * (len(wording.ALPHABET) + 1), 1),
+        _layer(64, 120, (2, 1), (2, 1), 0),
+        Bottleneck(120, 48, 3, 1),
+        _layer(120, 240, (3, 1), 1, 0),
+        *(Bottleneck(240, 72, (1, 3), (0, 1)) for _ in range(3)),
+        *(Bottleneck(240, 60, (1, 5), (0, 2)) for _ in range(3)),
+        nn.Conv2d(240, 2 * (len(wording.ALPHABET) + 1), 1),
     )
 
 
@@ -193,7 +191,7 @@ def tracer_loss(output: Tensor, target: Tensor) -> Tensor:
     inside = target[:, :1]
     presence = F.binary_cross_entropy_with_logits(output[:, :1], inside)
     error = F.smooth_l1_loss(output[:, 1:], target[:, 1:], reduction="none", beta=0.05)
-    weights = torch.tensor([0.7, 0.7, 2, 0.4, 0.4])[:, None, None]
+    weights = output.new_tensor([0.7, 0.7, 2, 0.4, 0.4])[:, None, None]
     return 6 * presence + _where(inside, weights * error)
 
 

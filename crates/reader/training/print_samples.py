@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-import lettering
+import forms
 import sheets
 import wording
 from artwork import Artwork, crop, log_uniform
-from lettering import Line
+from forms import Line
 from samples import Sample, grid, resample, rotation, shear
 
 TRACER_SIZE, TRACER_STRIDE, TRACER_HEIGHT = (128, 96), 4, 10
@@ -39,7 +39,7 @@ def _traces(cells: np.ndarray, lines: list[Line], zoom: float) -> np.ndarray:
 def for_tracer(rng: Generator, art: Artwork) -> Iterator[Sample]:
     """Forms, mostly level. Targets: on a line, the way to its middle, log height, axis."""
     height = log_uniform(rng, 6, 18)
-    grey, lines = lettering.scanned_form(rng, art, height)
+    grey, lines = forms.scanned_form(rng, art, height)
     size, middle = np.array(grey.shape[::-1]), np.array(TRACER_SIZE) / 2
     for _ in range(6):
         zoom = min(log_uniform(rng, 0.75, 2.2), 23 / height)
@@ -82,7 +82,7 @@ def _strip(
     centre = np.array(
         [line.left - before + length / 2, line.y + rng.normal(0, 0.06) * height]
     )
-    slant = shear(rng.normal(0, 0.1) * rng.integers(2))
+    slant = shear(rng.normal(0, 0.11) * rng.integers(2))
     slant[1, 0] = rng.normal(0, 0.12) * height / max(length, 4 * height)
     offsets = (grid((width, STRIP_HEIGHT), 1) - [width / 2, STRIP_HEIGHT / 2]) * steps
     labels = wording.classes(line.text)
@@ -99,7 +99,7 @@ def for_transcriber(rng: Generator, art: Artwork) -> Iterator[Sample]:
     """Rows of strips from several forms, end to end. Targets: their classes, then zeros."""
     strips = []
     for _ in range(8):
-        grey, lines = lettering.scanned_form(rng, art, log_uniform(rng, 6.3, 19))
+        grey, lines = forms.scanned_form(rng, art, log_uniform(rng, 6.8, 20))
         strips += [_strip(rng, grey, line) for line in lines if line.height > 4.4]
     waiting = [strips[index] for index in rng.permutation(len(strips))]
     while len(waiting) > 4:

@@ -4,7 +4,9 @@ import argparse
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from concurrent.futures import Executor, ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -18,11 +20,17 @@ import portraits
 import print_samples
 import samples
 from artwork import Artwork
+from samples import Sample
 
 SEED = 9303
 WEIGHTS = Path(__file__).resolve().parent.parent / "weights"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# A process draws this many samples at a time.
+PART = 500
+# The rate of learning holds until this share of the steps is left, then falls.
+COOLING = 0.8
 
-Source = Callable[[Generator, Artwork], Iterator[samples.Sample]]
+Source = Callable[[Generator, Artwork], Iterator[Sample]]
 
 
 @dataclass(frozen=True)
@@ -30,56 +38,69 @@ class Recipe:
     network: Callable[[], nn.Module]
     loss: Callable[[Tensor, Tensor], Tensor]
     source: Source
+    # A lot is this many fresh samples, trained on for this many steps.
     samples: int
     batch: int
     steps: int
-    # The rate holds until this share of the steps is left, then falls.
-    cooling: float = 0.8
-    # Twice as fast on a CPU that has bfloat16, and far slower on one that has not.
-    half_precision: bool = False
+    lots: int = 1
+    # How many variants of the zone's typeface there are to draw with.
+    faces: int = 0
 
 
 RECIPES = {
     "finder": Recipe(
-        networks.finder, networks.finder_loss, samples.for_finder, 36_000, 16, 15_000
+        networks.finder,
+        networks.finder_loss,
+        samples.for_finder,
+        samples=15_000,
+        batch=96,
+        steps=1500,
+        lots=10,
+        faces=1000,
     ),
     "spotter": Recipe(
-        networks.spotter, networks.spotter_loss, samples.for_spotter, 48_000, 12, 18_000
+        networks.spotter,
+        networks.spotter_loss,
+        samples.for_spotter,
+        samples=48_000,
+        batch=12,
+        steps=18_000,
+        faces=4000,
     ),
     "classifier": Recipe(
         networks.classifier,
         networks.classifier_loss,
         samples.for_classifier,
-        400_000,
-        24,
-        50_000,
+        samples=400_000,
+        batch=24,
+        steps=50_000,
+        faces=4000,
     ),
     "portrait": Recipe(
         networks.portrait,
         networks.portrait_loss,
         portraits.for_portrait,
-        45_000,
-        32,
-        5_000,
+        samples=45_000,
+        batch=32,
+        steps=5000,
+        faces=4000,
     ),
     "tracer": Recipe(
         networks.tracer,
         networks.tracer_loss,
         print_samples.for_tracer,
-        42_000,
-        16,
-        12_000,
-        half_precision=True,
+        samples=42_000,
+        batch=16,
+        steps=12_000,
     ),
     "transcriber": Recipe(
         networks.transcriber,
         networks.transcriber_loss,
         print_samples.for_transcriber,
-        150_000,
-        24,
-        8_000,
-        cooling=0.5,
-        half_precision=True,
+        samples=70_000,
+        batch=384,
+        steps=1000,
+        lots=13,
     ),
 }
 
@@ -87,7 +108,7 @@ RECIPES = {
 class Muon:
     """Momentum with each filter bank's update made orthogonal.
 
-    torch's own takes only matrices, and iterates in bfloat16, which most CPUs emulate.
+    torch's own takes only matrices.
     """
 
     def __init__(self, filters: list[nn.Parameter]) -> None:
@@ -108,60 +129,77 @@ class Muon:
             weights.mul_(1 - 0.02 * rate).sub_(update.view(weights.shape), alpha=rate)
 
 
-def generate(
-    source: Source, rng: Generator, art: Artwork, count: int
-) -> tuple[Tensor, Tensor]:
+@cache
+def artwork(faces: int) -> Artwork:
+    return Artwork(np.random.default_rng(SEED), faces)
+
+
+def generate(source: Source, rng: Generator, art: Artwork, count: int) -> Sample:
+    """`count` images in one array, and their targets in another."""
     stream = itertools.chain.from_iterable(source(rng, art) for _ in itertools.count())
     images, targets = zip(*itertools.islice(stream, count), strict=True)
-    return torch.from_numpy(np.stack(images)[:, None]), torch.from_numpy(
-        np.stack(targets)
+    return np.stack(images)[:, None], np.stack(targets)
+
+
+def draw(name: str, lot: int, part: int) -> Sample:
+    """Each part has its own seed, so the number of processes does not change the samples."""
+    recipe, rng = (
+        RECIPES[name],
+        np.random.default_rng([SEED, lot, part, *name.encode()]),
     )
+    return generate(recipe.source, rng, artwork(recipe.faces), PART)
+
+
+def lots(name: str, recipe: Recipe, pool: Executor) -> Iterator[list[Tensor]]:
+    """Each lot is drawn while the one before it is trained on."""
+
+    def order(lot: int) -> Iterator[Sample]:
+        parts = range(recipe.samples // PART if lot < recipe.lots else 0)
+        return pool.map(partial(draw, name, lot), parts)
+
+    coming = order(0)
+    for lot in range(recipe.lots):
+        ready, coming = coming, order(lot + 1)
+        yield [
+            torch.cat([torch.from_numpy(part).to(DEVICE) for part in parts])
+            for parts in zip(*ready, strict=True)
+        ]
 
 
 def batches(count: int, size: int, steps: int) -> Iterator[Tensor]:
-    epochs = (torch.randperm(count).split(size) for _ in itertools.count())
+    whole = count - count % size
+    epochs = (torch.randperm(count)[:whole].split(size) for _ in itertools.count())
     return itertools.islice(itertools.chain.from_iterable(epochs), steps)
 
 
-def fit(
-    recipe: Recipe, images: Tensor, targets: Tensor, steps: int, checkpoint: Path | None
-) -> nn.Module:
-    """Saves to `checkpoint` as it goes, and carries on from it as if it had never stopped."""
-    network = recipe.network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+def fit(recipe: Recipe, data: Iterator[list[Tensor]]) -> nn.Module:
+    network = recipe.network().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     inner = [p for p in network.parameters() if p.dim() == 4][1:-1]
     rest = [p for p in network.parameters() if all(p is not q for q in inner)]
     muon, adam = Muon(inner), torch.optim.AdamW(rest, weight_decay=0)
-    schedule = enumerate(batches(len(images), recipe.batch, steps), 1)
-    done = 0
-    if checkpoint and checkpoint.exists():
-        done, weights, moments, momenta = torch.load(checkpoint)
-        network.load_state_dict(weights)
-        adam.load_state_dict(moments)
-        muon.momenta = list(zip(inner, momenta, strict=True))
-    losses = []
-    for step, batch in itertools.islice(schedule, done, None):
-        pace = min(step / 50, 1, 1 / recipe.cooling * (1 - step / steps) + 0.005)
-        with torch.autocast("cpu", enabled=recipe.half_precision):
-            output = network(images[batch].float())
-        loss = recipe.loss(output.float(), targets[batch].float())
+    schedule = (
+        (images[batch].float(), targets[batch].float())
+        for images, targets in data
+        for batch in batches(len(images), recipe.batch, recipe.steps)
+    )
+    steps, losses, start = recipe.lots * recipe.steps, [], time.monotonic()
+    for step, (images, targets) in enumerate(schedule, 1):
+        pace = min(step / 50, 1, (1 - step / steps) / COOLING + 0.005)
+        with torch.autocast(DEVICE, torch.bfloat16):
+            output = network(images)
+        loss = recipe.loss(output.float(), targets)
         network.zero_grad()
         loss.backward()
-        with torch.autocast("cpu", enabled=recipe.half_precision):
+        with torch.autocast(DEVICE, torch.bfloat16):
             muon.step(0.015 * pace)
         adam.param_groups[0]["lr"] = 0.004 * pace
         adam.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if step % 500 == 0:
-            recent, spent = np.mean(losses[-500:]), time.process_time()
-            print(
-                f"  step {step}/{steps}: loss {recent:.4f}, {spent:.0f} CPU s",
-                flush=True,
-            )
-            if checkpoint:
-                momenta = [momentum for _, momentum in muon.momenta]
-                state = (step, network.state_dict(), adam.state_dict(), momenta)
-                torch.save(state, checkpoint)
-    return network.eval()
+            recent, spent = torch.stack(losses).mean(), time.monotonic() - start
+            print(f"step {step}/{steps}: loss {recent:.4f}, {spent:.0f} s", flush=True)
+            losses.clear()
+    return network.cpu().eval()
 
 
 def export(network: nn.Module, example: Tensor, path: Path) -> None:
@@ -178,7 +216,7 @@ def export(network: nn.Module, example: Tensor, path: Path) -> None:
 
 
 def use_one_thread() -> None:
-    """Keeps sums in one order, so that a run repeats bit for bit on the same CPU."""
+    """Keeps sums in one order, and leaves the other cores to draw samples."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
@@ -187,34 +225,23 @@ def use_one_thread() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
-    parser.add_argument(
-        "--effort", type=float, default=1, help="scales samples and steps"
-    )
+    parser.add_argument("--lots", type=int, help="in place of each recipe's own number")
+    parser.add_argument("--workers", type=int, help="processes that draw samples")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
-    parser.add_argument("--checkpoints", type=Path, help="a folder to resume from")
     options = parser.parse_args()
 
     use_one_thread()
-    art = Artwork(np.random.default_rng(SEED), faces=int(4000 * options.effort))
     for name in options.only:
-        recipe = RECIPES[name]
+        recipe = replace(RECIPES[name], lots=options.lots or RECIPES[name].lots)
+        artwork(recipe.faces)  # before the workers start, so that they share it
         torch.manual_seed(SEED)
-        rng = np.random.default_rng([SEED, *name.encode()])
-        images, targets = generate(
-            recipe.source, rng, art, int(recipe.samples * options.effort)
-        )
-        print(
-            f"{name}: {len(images)} samples, {time.process_time():.0f} CPU s",
-            flush=True,
-        )
-        checkpoint = options.checkpoints and options.checkpoints / f"{name}.pt"
-        steps = int(recipe.steps * options.effort)
-        network = fit(recipe, images, targets, steps, checkpoint)
-        held_images, held_targets = generate(recipe.source, rng, art, 600)
+        with ProcessPoolExecutor(options.workers, initializer=use_one_thread) as pool:
+            network = fit(recipe, lots(name, recipe, pool))
+        unseen = draw(name, recipe.lots, 0)
+        images, targets = (torch.from_numpy(each).float() for each in unseen)
         with torch.no_grad():
-            held_out = recipe.loss(network(held_images.float()), held_targets.float())
-        print(f"{name}: held-out loss {held_out:.4f}", flush=True)
-        export(network, images[:1].float(), options.out / f"{name}.onnx")
+            print(f"{name}: held-out loss {recipe.loss(network(images), targets):.4f}")
+        export(network, images[:1], options.out / f"{name}.onnx")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Invents what a page says outside its zone: captions, names, places, dates and numbers."""
 
+import gettext
 import json
 import string
 import unicodedata
@@ -66,6 +67,7 @@ _CAPTIONS = (
     "Authority|Autorité|Autoridad|Holder's signature|Signature du titulaire",
     "Passport No.|Personal No.|Type|Code|Country code|Passeport",
 )
+_LANGUAGES = "az cs da de es et fi fr hr hu is it lt lv nl pl pt ro sk sl sq sv tr"
 _CLASSES = "AM A1 A2 A B1 B BE C1 C1E C CE D1 D1E D DE T L M f k q"
 NUMERALS = ["1", "2", "3", "4a", "4b", "4c", "4d", "5", "7", "8", "9"]
 
@@ -86,16 +88,23 @@ def classes(text: str) -> list[int]:
 
 @cache
 def _place_words() -> list[str]:
-    """The words in the names of the world's provinces, for spelling as languages have it."""
-    listing = Path("/usr/share/iso-codes/json/iso_3166-2.json").read_text("utf-8")
-    names = (entry["name"] for entry in json.loads(listing)["3166-2"])
+    """The words in the names of provinces and countries, for spelling as languages have it."""
+
+    def listed(standard: str) -> list[str]:
+        listing = Path(f"/usr/share/iso-codes/json/iso_{standard}.json").read_bytes()
+        return [entry["name"] for entry in json.loads(listing)[standard]]
+
+    names, countries = listed("3166-2"), listed("3166-1")
+    for language in _LANGUAGES.split():
+        translation = gettext.translation("iso_3166-1", "/usr/share/locale", [language])
+        names += map(translation.gettext, countries)
     words = {word.lower() for name in names for word in name.split() if word.isalpha()}
     foreign = ALPHABET.index(FOREIGN) + 1
     return sorted(word for word in words if foreign not in classes(word + word.upper()))
 
 
 def _word(rng: Generator) -> str:
-    if rng.random() < 0.4:
+    if rng.random() < 0.55:
         return pick(rng, _place_words())
     rate = pick(rng, [0, 0, 0.15, 0.35])
     return "".join(
@@ -120,6 +129,9 @@ def name(rng: Generator) -> str:
         text += f" ({more})" if rng.random() < 0.04 else joint + more
     if rng.random() < 0.04:
         text += f" {rng.integers(30)}"
+    if rng.random() < 0.03:
+        initials = zones.draw(rng, string.ascii_uppercase, int(rng.integers(1, 4)))
+        text += " " + pick(rng, [" ", ".", ". "]).join(initials)
     if rng.random() < 0.04:
         text = f"{_word(rng)[:3]} {text}"
     if rng.random() < 0.28:
@@ -141,7 +153,10 @@ def date(rng: Generator) -> str:
     if rng.random() < 0.6:
         local = pick(rng, [_word(rng)[:3].upper(), pick(rng, _MONTHS).split()[month]])
         pair = [local, named] if rng.random() < 0.8 else [named, local]
+        pair += [pick(rng, _MONTHS).split()[month]] * (rng.random() < 0.1)
         named = pick(rng, ["/", "/", "/", " / ", " /"]).join(pair)
+    if rng.random() < 0.15:
+        day = day.lstrip("0")
     if rng.random() < 0.2:
         named = named.title()
     return f"{day} {named} {year[2:] if rng.random() < 0.45 else year}"
@@ -156,7 +171,9 @@ def value(rng: Generator) -> str:
     if kind < 0.8:
         return f"{date(rng)} {name(rng)}"
     if kind < 0.92:
-        serial = zones.serial(rng, int(rng.integers(6, 17)))
+        length = int(rng.integers(6, 17))
+        mixed = zones.draw(rng, zones.ALPHABET[:-1] + "IJ1O0", length)
+        serial = mixed if rng.random() < 0.3 else zones.serial(rng, length)
         return serial + pick(rng, [""] * 4 + [c + zones.serial(rng, 2) for c in " -/"])
     if kind < 0.95:
         held = [c for c in _CLASSES.split() if rng.random() < 0.2] or ["B"]

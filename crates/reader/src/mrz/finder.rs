@@ -56,19 +56,20 @@ pub fn levels(pyramid: &Pyramid) -> impl Iterator<Item = &Level> {
     levels.take_while(|level| level.pixels.len() <= MAX_LEVEL_PIXELS)
 }
 
-/// The longest first, but any that is small for this level after all that are not.
+/// Those that surely hold the most glyphs first, so that a line of other print yields to a zone
+/// that is shorter. Any that is small for this level comes after all that are not.
 pub fn candidates(networks: &Networks, level: &Level) -> Vec<Candidate> {
     let grey = level.pixels.iter().copied().map(f32::from).collect();
     let map = networks.run(&WEIGHTS, grey, level.width);
     let mut found: Vec<_> = patches(&map)
         .iter()
         .map(|patch| measure(&map, patch, level.scale))
-        .filter(|found| found.glyphs >= MIN_GLYPHS)
+        .filter(|(found, _)| found.glyphs >= MIN_GLYPHS)
         .collect();
-    found.sort_by(|a, b| b.glyphs.total_cmp(&a.glyphs));
-    found.sort_by_key(|found| found.is_small_for(level));
-    found.truncate(MAX_PER_LEVEL);
-    found
+    found.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    found.sort_by_key(|(found, _)| found.is_small_for(level));
+    let best = found.into_iter().take(MAX_PER_LEVEL);
+    best.map(|(found, _)| found).collect()
 }
 
 /// The connected groups of squares, as `[row, column]`, that may be inside a zone.
@@ -94,7 +95,8 @@ fn patches(map: &NdTensor<f32, 3>) -> Vec<Vec<[usize; 2]>> {
     patches
 }
 
-fn measure(map: &NdTensor<f32, 3>, patch: &[[usize; 2]], scale: f32) -> Candidate {
+/// Also gives the patch's area in square pitches, where a doubtful square counts for less.
+fn measure(map: &NdTensor<f32, 3>, patch: &[[usize; 2]], scale: f32) -> (Candidate, f32) {
     let weight = |[row, column]: [usize; 2]| sigmoid(map[[INSIDE, row, column]]).powi(2);
     let area: f32 = patch.iter().copied().map(weight).sum();
     let mean = |value: &dyn Fn([usize; 2]) -> f32| {
@@ -124,9 +126,10 @@ fn measure(map: &NdTensor<f32, 3>, patch: &[[usize; 2]], scale: f32) -> Candidat
 
     let along = patch.iter().map(|&square| offset(square).dot(axis));
     let (start, end) = along.fold((0f32, 0f32), |(low, high), at| (low.min(at), high.max(at)));
-    Candidate {
+    let found = Candidate {
         centre: (centre + axis * start.midpoint(end)) * scale,
         step: axis * (pitch * scale),
         glyphs: (end - start) / pitch,
-    }
+    };
+    (found, area * (STRIDE / pitch).powi(2))
 }

@@ -52,9 +52,11 @@ impl Search<'_> {
                 }
             }
             // Documents side by side have print of one size, so a finer level, at four times
-            // the cost, holds no other. Nor does a misprinted zone read better up close.
+            // the cost, holds no other, unless it was luck to find print so small in this one.
+            let has_seen_all = passed.iter().any(|(_, zone)| !zone.is_small_for(level));
+            // Nor does a misprinted zone read better up close.
             let is_misprinted = failed.as_ref().is_some_and(|reading| reading.is_legible);
-            if !passed.is_empty() || is_misprinted || reads_left == 0 {
+            if has_seen_all || is_misprinted || reads_left == 0 {
                 break;
             }
         }
