@@ -57,18 +57,62 @@ impl Pyramid {
 
 impl Level {
     /// The grey at a point given in the image's pixels. The edges repeat outwards.
+    #[inline]
     pub fn sample(&self, at: Point) -> f32 {
-        let split = |position: f32, size: usize| {
-            let position = (position / self.scale - 0.5).clamp(0.0, (size - 1) as f32);
-            let before = (position as usize).min(size - 2);
-            (before, position - before as f32)
+        self.blend(self.locate(at))
+    }
+
+    /// The greys at `N` points, a `step` apart.
+    pub fn along<const N: usize>(&self, first: Point, step: Point) -> [f32; N] {
+        let (mut spots, mut greys) = ([first; N], [0.0; N]);
+        for (steps, spot) in (0u8..).zip(&mut spots) {
+            *spot = self.locate(first + step * f32::from(steps));
+        }
+        for (grey, spot) in greys.iter_mut().zip(spots) {
+            *grey = self.blend(spot);
+        }
+        greys
+    }
+
+    /// Rows of greys. `place` takes the centre of each of their pixels to the image.
+    pub fn resample(
+        &self,
+        width: usize,
+        height: usize,
+        place: impl Fn(Point) -> Point,
+    ) -> Vec<f32> {
+        let mut greys = Vec::with_capacity(width * height);
+        let mut spots = Vec::with_capacity(width);
+        for row in 0..height {
+            // Apart from the fetching, the arithmetic is done for several pixels at once.
+            let centres = (0..width as i32).map(|x| Point::new(x as f32 + 0.5, row as f32 + 0.5));
+            spots.extend(centres.map(|centre| self.locate(place(centre))));
+            greys.extend(spots.drain(..).map(|spot| self.blend(spot)));
+        }
+        greys
+    }
+
+    /// In this level's pixels, from the centre of its first one.
+    #[inline]
+    fn locate(&self, at: Point) -> Point {
+        let own = |position: f32, size: usize| {
+            (position * self.scale.recip() - 0.5).clamp(0.0, (size - 1) as f32)
         };
-        let (column, across) = split(at.x, self.width);
-        let (row, down) = split(at.y, self.height);
-        let blend = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let along = |i: usize| blend(self.pixels[i].into(), self.pixels[i + 1].into(), across);
-        let corner = row * self.width + column;
-        blend(along(corner), along(corner + self.width), down)
+        Point::new(own(at.x, self.width), own(at.y, self.height))
+    }
+
+    #[inline(always)]
+    fn blend(&self, spot: Point) -> f32 {
+        let split = |position: f32, size: usize| {
+            let before = (position as i32).min(size as i32 - 2);
+            (before as usize, position - before as f32)
+        };
+        let (column, across) = split(spot.x, self.width);
+        let (row, down) = split(spot.y, self.height);
+        let square = &self.pixels[row * self.width + column..][..self.width + 2];
+        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+        let along = |at: usize| mix(square[at].into(), square[at + 1].into(), across);
+        mix(along(0), along(self.width), down)
     }
 
     fn halved(&self) -> Self {

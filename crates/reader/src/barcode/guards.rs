@@ -228,7 +228,7 @@ impl Crossing {
     }
 
     fn greys(&self, paper: Paper) -> [f32; SAMPLES] {
-        std::array::from_fn(|sample| paper.grey(self.at(sample as f32 - 0.5)))
+        paper.greys(self.at(-0.5), self.step)
     }
 
     /// Blind to the thin bars, which match only once the module is known exactly.

@@ -28,6 +28,16 @@ impl<'a> Paper<'a> {
             255.0
         }
     }
+
+    /// At `N` points, a `step` apart.
+    pub fn greys<const N: usize>(self, first: Point, step: Point) -> [f32; N] {
+        let at = |steps: usize| first + step * steps as f32;
+        if self.pyramid.holds(first) && self.pyramid.holds(at(N - 1)) {
+            self.level.along(first, step)
+        } else {
+            std::array::from_fn(|steps| self.grey(at(steps)))
+        }
+    }
 }
 
 /// The brightness at `at` of a symbol blurred by `blur`, both in modules.

@@ -41,9 +41,8 @@ pub fn locate_glyphs(
     };
 
     let level = pyramid.level_for(right.length());
-    let pixels = (0..CROP_HEIGHT).flat_map(|row| (0..width).map(move |c| Point::centre_of(c, row)));
-    let grey = pixels.map(|at| level.sample(crop.place(at - middle)));
-    let map = networks.run(&WEIGHTS, grey.collect(), width);
+    let grey = level.resample(width, CROP_HEIGHT, |at| crop.place(at - middle));
+    let map = networks.run(&WEIGHTS, grey, width);
 
     let peaks = peaks(&map);
     let output = |peak: &Peak, channel| map[[channel, peak.row / 2, peak.column / 2]];

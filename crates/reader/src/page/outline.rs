@@ -50,10 +50,9 @@ impl Outline {
         let (plane, width) = (self.plane(height)?, self.width(height));
         let middle = Point::new(width as f32, height as f32) * 0.5;
         let level = pyramid.level_for(plane.scale_at(middle));
-        Some(GrayImage::from_fn(width, height, |x, y| {
-            let at = plane.place(Point::centre_of(x as usize, y as usize));
-            [(level.sample(at) + 0.5) as u8].into()
-        }))
+        let greys = level.resample(width as usize, height as usize, |at| plane.place(at));
+        let rounded = greys.iter().map(|grey| (grey + 0.5) as u8);
+        GrayImage::from_raw(width, height, rounded.collect())
     }
 
     /// How much of it is in the image, from 0 to 1.

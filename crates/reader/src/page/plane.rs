@@ -51,6 +51,7 @@ impl Plane {
     }
 
     /// The image of a point on the surface. Not a number if it is behind the camera.
+    #[inline]
     pub fn place(&self, own: Point) -> Point {
         let (u, v) = (f64::from(own.x), f64::from(own.y));
         let [x, y, depth] = self.0.map(|[a, b, c]| a * u + b * v + c);

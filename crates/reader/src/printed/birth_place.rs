@@ -58,18 +58,19 @@ pub fn find(lines: &[Line], birth: Option<Date>, state: Option<&str>) -> Option<
     }) {
         return None;
     }
-    place(first.readings(), state)
+    place(first, first.readings(), state)
 }
 
-/// The place that a line names, if it is sure.
-pub fn place(readings: &Readings, state: Option<&str>) -> Option<Value<String>> {
+/// The place in these readings of a line, if it is sure.
+pub fn place(line: &Line, readings: &Readings, state: Option<&str>) -> Option<Value<String>> {
     let places = readings.parse(|text| {
         let text = text.trim_matches([' ', '.', ',', ':', '-', '/']);
         spelling::is_name(text).then(|| spelling::localise(text, state))
     });
     let place = places.well_formed().sure_spelling();
     // No zone checks its letters.
-    place.filter(|place| place.confidence == Confidence::High)
+    place
+        .filter(|place| place.confidence == Confidence::High && line.would_show_marks(&place.value))
 }
 
 /// The value that belongs to this line, if the line is the caption of a place of birth.

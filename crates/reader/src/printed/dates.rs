@@ -69,7 +69,7 @@ fn parse(text: &str, latest_year: i32) -> Option<(Date, &str)> {
     let (day, year) = match (first.len(), last.len()) {
         (4, 2) => (last, first.parse().ok()?),
         (1 | 2, 4) => (first, last.parse().ok()?),
-        (2, 2) => {
+        (1 | 2, 2) => {
             let year: i32 = last.parse().ok()?;
             (first, latest_year - (latest_year - year).rem_euclid(100))
         }
@@ -83,7 +83,7 @@ fn split(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(|symbol| !belongs(symbol)).unwrap_or(text.len()))
 }
 
-/// Of one name or two, such as `LIP/JUL`. Those that are known must agree.
+/// Of one name or several, such as `LIP/JUL`. Those that are known must agree.
 fn named_month(names: &str) -> Option<u8> {
     let names = names.split(['/', ' ', '-', '.']).map(skeleton);
     let mut months = names.filter_map(|name| {
@@ -115,6 +115,7 @@ mod tests {
             ("2004-12-31", "2004-12-31"),
             ("17 Mar 18", "2018-03-17"),
             ("13 LIP/JUL 2006", "2006-07-13"),
+            ("1 ABR/AVR/APR 21", "2021-04-01"),
             ("12 AUGUST/AOÛT 74", "1974-08-12"),
             ("3. 11.03.76 LEEDS", "1976-03-11"),
             ("4a.19.01.2013", "2013-01-19"),

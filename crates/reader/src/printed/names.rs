@@ -13,8 +13,7 @@ const CONCEIVABLE: f32 = 0.0001;
 const PLAUSIBLE: f32 = 0.2;
 /// The weight that is left to the readings of such a line that do not spell it.
 const AGAINST_ZONE: f32 = 0.005;
-/// Print with smaller capitals, in the image's pixels, may not show a hyphen, and is never
-/// clear enough to overrule a zone.
+/// Print with smaller capitals, in the image's pixels, is never clear enough to overrule a zone.
 const CLEAR_PRINT: f32 = 8.0;
 /// Greek or Cyrillic has a capital like each of these.
 const LOOK_ALIKES: &str = "ABCEHIJKMNOPTXYZ";
@@ -37,10 +36,6 @@ pub fn check(
     state: Option<&str>,
     may_contradict: bool,
 ) -> [Name; 2] {
-    // Values are printed about as large as the dates are.
-    let shows_hyphens = lines
-        .iter()
-        .any(|line| line.has_date() && line.resolution() >= CLEAR_PRINT);
     let names = [&holder.surname, &holder.given_names];
     let names = names.map(|name| name.as_ref().map_or("", |name| &name.value));
     [
@@ -54,16 +49,16 @@ pub fn check(
         let similar = similar(lines, zone);
         let spellings = similar
             .iter()
-            .map(|line| line.parse(|text| spelling_in(text, zone)));
-        let spellings: Vec<_> = spellings.filter(|line| line.total() > PLAUSIBLE).collect();
+            .map(|(line, texts)| (*line, texts.parse(|text| spelling_in(text, zone))));
+        let spellings: Vec<_> = spellings
+            .filter(|(_, names)| names.total() > PLAUSIBLE)
+            .collect();
         Name {
-            spelling: true_spelling(&spellings)
-                .filter(|name| shows_hyphens || !name.value.contains(' '))
-                .map(|name| Value {
-                    value: spelling::localise(&name.value, state),
-                    ..name
-                }),
-            is_confirmed: spellings.iter().any(|line| line.total() > 0.9),
+            spelling: true_spelling(&spellings).map(|name| Value {
+                value: spelling::localise(&name.value, state),
+                ..name
+            }),
+            is_confirmed: spellings.iter().any(|(_, names)| names.total() > 0.9),
             is_contradicted: may_contradict
                 && spellings.is_empty()
                 && !is_anywhere(lines, &similar, zone)
@@ -72,8 +67,11 @@ pub fn check(
     })
 }
 
-/// Of the lines, and the pairs of lines, that look like the name at a glance.
-fn similar(lines: &[Line], zone: &str) -> Vec<Readings> {
+/// A line, and what it may say, alone or run on into the next.
+type Candidate<'a> = (&'a Line<'a>, Readings);
+
+/// Those that look like the name at a glance.
+fn similar<'a>(lines: &'a [Line<'a>], zone: &str) -> Vec<Candidate<'a>> {
     let name = skeleton(zone);
     let is_similar = |text: &str| {
         let letters = skeleton(text);
@@ -83,14 +81,14 @@ fn similar(lines: &[Line], zone: &str) -> Vec<Readings> {
     let mut similar = Vec::new();
     for line in lines {
         if is_similar(&line.text) {
-            similar.push(line.readings().clone());
+            similar.push((line, line.readings().clone()));
         }
         for next in lines
             .iter()
             .filter(|next| zone.contains(' ') && line.runs_on_into(next))
         {
             if is_similar(&format!("{}{}", line.text, next.text)) {
-                similar.push(line.readings().followed_by(next.readings()));
+                similar.push((line, line.readings().followed_by(next.readings())));
             }
         }
     }
@@ -107,18 +105,23 @@ fn spelling_in(text: &str, zone: &str) -> Option<String> {
 }
 
 /// A page may print a name twice, the second time as its zone has it.
-fn true_spelling(lines: &[Readings]) -> Option<Value<String>> {
-    let is_accented = |line: &&Readings| line.likeliest().is_some_and(|name| !name.is_ascii());
-    let line = lines.iter().find(is_accented).or(lines.first())?;
-    line.weighed(|_| 1.0, AGAINST_ZONE * (1.0 - line.total()))
+fn true_spelling(candidates: &[Candidate]) -> Option<Value<String>> {
+    let is_accented =
+        |(_, names): &&Candidate| names.likeliest().is_some_and(|name| !name.is_ascii());
+    let (line, names) = candidates.iter().find(is_accented).or(candidates.first())?;
+    let names = names.weighed(|_| 1.0, AGAINST_ZONE * (1.0 - names.total()));
+    names
         .sure_spelling()
+        .filter(|name| line.would_show_marks(&name.value))
 }
 
 /// Even within a line, or in a reading that is not the likeliest.
-fn is_anywhere(lines: &[Line], similar: &[Readings], zone: &str) -> bool {
+fn is_anywhere(lines: &[Line], similar: &[Candidate], zone: &str) -> bool {
     let holds = |text: &String| has_words(text, zone);
     lines.iter().any(|line| holds(&line.text))
-        || similar.iter().any(|line| line.chance(holds) > CONCEIVABLE)
+        || similar
+            .iter()
+            .any(|(_, texts)| texts.chance(holds) > CONCEIVABLE)
 }
 
 /// Whether some run of the words in `text` spells `zone`, however either is spaced.

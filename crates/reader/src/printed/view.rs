@@ -12,15 +12,41 @@ use crate::network::Networks;
 use crate::page::Plane;
 use crate::pyramid::Pyramid;
 
-/// Paper taken in beyond each end of a trace, in heights.
-const MARGIN: f32 = 0.7;
-/// A line that matters is cut out at each of these sizes and drops, in heights. A misreading
-/// seldom survives all of them.
-const LOOKS: [(f32, f32); 3] = [(1.0, 0.0), (1.1, 0.03), (0.91, -0.03)];
+/// One way to cut out a line, in its heights.
+#[derive(Clone, Copy)]
+struct Look {
+    size: f32,
+    drop: f32,
+    /// Paper taken in beyond each end. A trace may stop a letter short, or close to clutter.
+    margin: f32,
+}
+
+/// Every line is cut out this way,
+const GLANCE: Look = Look {
+    size: 1.0,
+    drop: 0.0,
+    margin: 0.7,
+};
+/// and one that matters in these too. A misreading seldom survives all three.
+const CLOSER_LOOKS: [Look; 2] = [
+    Look {
+        size: 1.1,
+        drop: 0.03,
+        margin: 1.1,
+    },
+    Look {
+        size: 0.91,
+        drop: -0.03,
+        margin: 0.9,
+    },
+];
 /// In an upright view, anything smaller is microprint or a pattern.
 const SMALLEST_PRINT: f32 = 6.0;
 /// The widest space between two words of one line, in heights.
 const WIDEST_SPACE: f32 = 1.0;
+// The least resolution and sharpness at which these marks show.
+const SHOWS_ACCENTS: (f32, f32) = (5.0, 0.33);
+const SHOWS_HYPHENS: (f32, f32) = (8.0, 0.38);
 /// Bounds the time spent on a page full of print: the lines' total length, in heights.
 const MOST_PRINT: f32 = 1200.0;
 
@@ -38,6 +64,7 @@ pub struct Line<'a> {
     /// As read at a glance, which is enough to tell what the line is.
     pub text: String,
     view: &'a View<'a>,
+    glance: Frames,
     readings: OnceCell<Readings>,
     mentions: OnceCell<Vec<Mention>>,
 }
@@ -47,9 +74,8 @@ impl<'a> View<'a> {
         let [width, height] =
             [self.size.x, self.size.y].map(|side| (side as usize).next_multiple_of(TILE));
         let level = self.pyramid.level_for(self.plane.scale_at(self.size * 0.5));
-        let points = (0..height).flat_map(|y| (0..width).map(move |x| Point::centre_of(x, y)));
-        let grey = points.map(|point| level.sample(self.plane.place(point)));
-        tracer::trace(self.networks, grey.collect(), width)
+        let grey = level.resample(width, height, |point| self.plane.place(point));
+        tracer::trace(self.networks, grey, width)
     }
 
     /// The lines of an upright, level view, from the top down.
@@ -66,37 +92,36 @@ impl<'a> View<'a> {
         traces.sort_by(|a, b| b.height.total_cmp(&a.height));
         let mut print = 0.0;
         traces.retain(|trace| {
-            print += trace.length() / trace.height + 2.0 * MARGIN;
+            print += trace.length() / trace.height + 2.0 * GLANCE.margin;
             print < MOST_PRINT
         });
-        let strips: Vec<_> = traces.iter().map(|t| self.strip(t, LOOKS[0])).collect();
+        let strips: Vec<_> = traces.iter().map(|t| self.strip(t, GLANCE)).collect();
         let frames = transcriber::transcribe(self.networks, &strips);
         let lines = traces.into_iter().zip(frames).map(|(trace, frames)| Line {
             trace,
             text: frames.glance(),
             view: self,
+            glance: frames,
             readings: OnceCell::new(),
             mentions: OnceCell::new(),
         });
         lines.filter(|line| !line.text.is_empty()).collect()
     }
 
-    fn strip(&self, trace: &Trace, (size, drop): (f32, f32)) -> Vec<f32> {
+    fn strip(&self, trace: &Trace, Look { size, drop, margin }: Look) -> Vec<f32> {
         let height = trace.height * size;
-        let length = trace.length() + 2.0 * MARGIN * trace.height;
+        let length = trace.length() + 2.0 * margin * trace.height;
         let width = ((length / height * CAP_ACROSS) as usize).next_multiple_of(STRIDE);
         let right = trace.direction() * (height / CAP_ACROSS);
         let down = trace.direction().perpendicular() * (height / CAP_DOWN);
         let middle = Point::new(width as f32, STRIP_HEIGHT as f32) * 0.5;
         let step = self.plane.scale_at(trace.middle()) * height / CAP_ACROSS;
         let level = self.pyramid.level_for(step);
-        let pixels = (0..STRIP_HEIGHT).flat_map(|y| (0..width).map(move |x| (x, y)));
-        let grey = pixels.map(|(x, y)| {
-            let Point { x, y } = Point::centre_of(x, y) - middle;
-            let point = trace.middle() + right * x + down * (y + drop * CAP_DOWN);
-            level.sample(self.plane.place(point))
-        });
-        grey.collect()
+        level.resample(width, STRIP_HEIGHT, |centre| {
+            let Point { x, y } = centre - middle;
+            self.plane
+                .place(trace.middle() + right * x + down * (y + drop * CAP_DOWN))
+        })
     }
 }
 
@@ -126,9 +151,10 @@ impl Line<'_> {
     /// What it may say, on a closer look.
     pub fn readings(&self) -> &Readings {
         self.readings.get_or_init(|| {
-            let strips = LOOKS.map(|look| self.view.strip(&self.trace, look));
-            let looks = transcriber::transcribe(self.view.networks, &strips);
-            Readings::agreed(&looks.iter().map(Frames::readings).collect::<Vec<_>>())
+            let strips = CLOSER_LOOKS.map(|look| self.view.strip(&self.trace, look));
+            let closer = transcriber::transcribe(self.view.networks, &strips);
+            let looks = closer.iter().chain([&self.glance]);
+            Readings::agreed(&looks.map(Frames::readings).collect::<Vec<_>>())
         })
     }
 
@@ -158,6 +184,31 @@ impl Line<'_> {
     /// The height of its capitals in the image's pixels.
     pub fn resolution(&self) -> f32 {
         self.trace.height * self.view.plane.scale_at(self.trace.middle())
+    }
+
+    /// Whether it is clear enough to tell that `text` lacks no accent, and that each of its
+    /// spaces is no hyphen. Where those have blurred away, the letters still read as sure.
+    pub fn would_show_marks(&self, text: &str) -> bool {
+        let (resolution, sharpness) = if text.contains(' ') {
+            SHOWS_HYPHENS
+        } else {
+            SHOWS_ACCENTS
+        };
+        self.resolution() >= resolution && self.sharpness() >= sharpness
+    }
+
+    /// How much its greys change in one column, beside four: from 0.25 in a blur, up to 1.
+    fn sharpness(&self) -> f32 {
+        let strip = self.view.strip(&self.trace, GLANCE);
+        let rows = strip.chunks(strip.len() / STRIP_HEIGHT);
+        let capitals = rows.skip(STRIP_HEIGHT / 4).take(STRIP_HEIGHT / 2);
+        let change = |apart: usize| -> f32 {
+            let pairs = capitals
+                .clone()
+                .flat_map(|row| row.iter().zip(&row[apart..]));
+            pairs.map(|(a, b)| (a - b).powi(2)).sum()
+        };
+        (change(1) / change(4)).sqrt()
     }
 
     /// Whether `next` is the line under this one, in the same column and print.

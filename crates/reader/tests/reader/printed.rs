@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use image::buffer::ConvertBuffer;
-use image::{GrayImage, Rgb, RgbImage};
+use image::{GrayImage, Rgb, RgbImage, imageops};
 use scanonce_reader::{Confidence, Document, Fault, Kind, Mode, Outcome, Source, Value};
 
 use crate::camera::{Camera, assert_frames};
@@ -198,6 +198,33 @@ fn a_page_that_agrees_raises_the_confidence_in_a_name() {
     );
 }
 
+#[test]
+fn a_blurred_name_is_left_out_rather_than_given_without_its_marks() {
+    let sharp = Page {
+        zone_name: "MULLER<BERG<<RENEE",
+        ..PAGE
+    }
+    .print();
+    let mut left_out = 0;
+    for tenths in (8..30).step_by(2) {
+        // The zone stays sharp, as when the camera has focused on the foot of the page.
+        let mut paper = sharp.clone();
+        let print = imageops::crop_imm(&sharp, 0, 0, sharp.width(), (62.0 * MM) as u32);
+        let blurred = imageops::blur(&print.to_image(), tenths as f32 / 10.0);
+        imageops::replace(&mut paper, &blurred, 0, 0);
+        let [surname, given_names, place, _] = additions(&recognized(&paper));
+        for (given, right) in [
+            (surname, "MÜLLER-BERG"),
+            (given_names, "RENÉE"),
+            (place, "ŠIBENIK"),
+        ] {
+            assert!(given.is_empty() || given == right, "{given} at {tenths}");
+            left_out += usize::from(given.is_empty());
+        }
+    }
+    assert!((1..30).contains(&left_out), "{left_out}");
+}
+
 const LICENCE: [&str; 7] = [
     "1. Dupont-Berg",
     "2. Renée Anna",
@@ -272,6 +299,27 @@ fn a_licence_without_a_name_its_date_of_birth_or_its_number_is_unreadable() {
             "{hidden}"
         );
     }
+}
+
+#[test]
+fn a_licences_number_may_have_a_misread_numeral_but_is_never_a_personal_number() {
+    let read = |row| {
+        let mut rows = LICENCE;
+        rows[5] = row;
+        let outcome = read_in(Mode::Full, &licence(&rows));
+        outcome.document().map(|document| text(&document.number))
+    };
+    assert_eq!(read("3. 47203852").as_deref(), Some("47203852"));
+    assert_eq!(read("4d. 47203852"), None);
+}
+
+#[test]
+fn a_licences_name_of_two_lines_is_given_whole() {
+    let rows = [&LICENCE[..1], &["2. SARAH", "    MARIE"], &LICENCE[2..]].concat();
+    assert_eq!(
+        text(&recognized(&licence(&rows)).holder.given_names),
+        "SARAH MARIE"
+    );
 }
 
 #[test]

@@ -82,6 +82,13 @@ impl Entry<'_> {
     fn text(&self) -> &str {
         self.value(&self.line.text)
     }
+
+    /// Whether it surely ends in another script. One smudged letter can look foreign.
+    fn is_foreign(&self) -> bool {
+        let ends_foreign = |text: &String| text.rfind(FOREIGN) > text.rfind('/');
+        let foreign = self.line.readings().parse(|text| Some(ends_foreign(text)));
+        foreign.very_sure().is_some_and(|sure| sure.value)
+    }
 }
 
 impl<'a> Fields<'a> {
@@ -203,17 +210,15 @@ impl<'a> Fields<'a> {
             _ => return None,
         };
         // A name in another script is repeated in Latin letters, below it or after a slash.
-        let is_latin = |entry: &&Entry| {
-            !entry
-                .text()
-                .rsplit('/')
-                .next()
-                .is_some_and(|last| last.contains(FOREIGN))
-        };
-        Some(
-            [&column[first..second], &column[second..]]
-                .map(|name| name.iter().filter(is_latin).copied().collect()),
-        )
+        let names: [Vec<_>; 2] = [&column[first..second], &column[second..]].map(|name| {
+            name.iter()
+                .filter(|entry| !entry.is_foreign())
+                .copied()
+                .collect()
+        });
+        // On such a card a further line may be foreign too, in letters that all look Latin.
+        let has_two_scripts = column[first..].iter().any(Entry::is_foreign);
+        (!has_two_scripts || names.iter().all(|name| name.len() == 1)).then_some(names)
     }
 
     /// Field 5 or, if that numeral is illegible, the only line below the birth that could be it.
@@ -233,9 +238,11 @@ impl<'a> Fields<'a> {
                 && !(is_dated || entry.line.has_date())
                 && entry.line.trace.height > 0.75 * birth.trace.height
         };
-        let unnumbered = || only(below().filter(is_serial)).filter(|entry| entry.numeral.is_none());
+        // Of the other fields only these hold so many digits, so any other numeral is misread.
+        let is_no_other =
+            |entry: &Entry| !matches!(entry.numeral, Some("4a" | "4b" | "4c" | "4d" | "8"));
         only(below().filter(|entry| entry.numeral == Some("5") && is_serial(entry)))
-            .or_else(unnumbered)
+            .or_else(|| only(below().filter(is_serial)).filter(is_no_other))
     }
 
     pub fn classes(&self) -> Option<Entry<'a>> {

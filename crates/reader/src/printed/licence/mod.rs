@@ -115,13 +115,16 @@ fn name(entries: &[Entry]) -> Option<Value<String>> {
             is_name.then(|| spelling::localise(latin, None))
         });
         let names = names.well_formed();
+        let is_clear = names
+            .likeliest()
+            .is_some_and(|name| entry.line.would_show_marks(name));
         // In small print a comma is like the full stop after a title, and far rarer.
-        names.weighed(
-            |name| if name.contains(", ") { 0.2 } else { 1.0 },
-            1.0 - names.total(),
-        )
+        let prior = |name: &String| if name.contains(", ") { 0.2 } else { 1.0 };
+        is_clear.then(|| names.weighed(prior, 1.0 - names.total()))
     });
+    let lines: Vec<_> = lines.collect::<Option<_>>()?;
     lines
+        .into_iter()
         .reduce(|first, next| first.followed_by(&next))?
         .sure_spelling()
 }
@@ -167,7 +170,7 @@ fn place(fields: &Fields, birth: &Line) -> Option<Value<String>> {
             .after(birth)
             .map(|line| (line, line.readings().clone()))?,
     };
-    birth_place::place(&readings, None).filter(|_| !fields.runs_on(line))
+    birth_place::place(line, &readings, None).filter(|_| !fields.runs_on(line))
 }
 
 fn card(view: &View, birth: &Line, top: &Line, bottom: &Line) -> Option<Outline> {
