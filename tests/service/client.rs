@@ -17,6 +17,7 @@ use tokio::task::JoinHandle;
 
 use crate::support::http::listen;
 use crate::support::process::{Ran, scanonce};
+use crate::support::upstream::Upstream;
 use crate::support::*;
 
 /// A folder of different images, and a state folder for the journal beside it.
@@ -113,6 +114,16 @@ async fn it_retries_a_503_and_a_request_in_progress() {
     assert!(first.await.unwrap().stdout.contains("1 charged"));
     assert!(second.await.unwrap().stdout.contains("1 replayed"));
     world.has(2, 1).await;
+}
+
+#[tokio::test]
+async fn it_sends_an_image_again_when_its_body_was_too_slow() {
+    let (api, desk) = (Upstream::start().await, Desk::with_images(1));
+    api.next_answers(408, r#"{"error": {"code": "request_timeout"}}"#);
+    let mut command = desk.command(&format!("scan . --json --url {}", api.url));
+    let ran = Ran::to_end(command.env("SCANONCE_API_KEY", "sk_live_1")).await;
+    assert_eq!(statuses(&ran), ["recognized"], "{}", ran.stderr);
+    assert_eq!(api.runs(), 2);
 }
 
 #[tokio::test]

@@ -152,7 +152,8 @@ impl Refusal {
     }
 
     fn may_pass(&self) -> bool {
-        matches!(self.status, None | Some(429 | 500..)) || self.code == "idempotency_in_progress"
+        matches!(self.status, None | Some(408 | 429 | 500..))
+            || self.code == "idempotency_in_progress"
     }
 
     pub fn is_key_taken(&self) -> bool {
