@@ -42,7 +42,7 @@ const STATUSES = {
   },
 };
 
-const SAFE = "Trying again cannot charge you twice.";
+const SAFE = "It is safe to try again: a retry is not charged again.";
 
 /** @type {Record<string, Explanation>} */
 const FAILURES = {

@@ -10,7 +10,7 @@ use time::Date;
 
 use super::{Crops, Findings, Status, section};
 
-/// What `scanonce read` prints, and what a scan by the built-in reader is made from.
+/// What a scan by the built-in reader is made from.
 #[derive(Serialize)]
 pub struct Report {
     status: Status,

@@ -18,7 +18,7 @@ pub struct ScanRequest<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
-    /// Still base64: a replay never needs the bytes.
+    /// Still base64, as it was sent: only reading it or cutting its crops needs the bytes.
     Inline(&'a str),
     Upload(UploadId),
 }

@@ -53,7 +53,7 @@ enum Command {
     Serve(serve::Args),
     /// Read images with the built-in reader alone: no server, store or charge
     Read(read::Args),
-    /// Send images to a running API; a rerun pays for none of them twice
+    /// Send images to a running API; a rerun is not charged for those already read
     Scan(scan::Args),
     /// Create the DynamoDB table
     #[command(subcommand)]
