@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -195,3 +196,5 @@ def rows() -> Iterator[list[str]]:
 if __name__ == "__main__":
     peers = ["Powertools Python", "Powertools TypeScript"]
     print_table(["", "scanonce", *peers, "Against the better peer"], rows())
+    zipped = len(zlib.compress(LAMBDA.read_bytes()))
+    print(f"The function's zip: {zipped / 1e6:.1f} MB")

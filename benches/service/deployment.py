@@ -15,7 +15,7 @@ from loopback import listen
 
 ROOT = Path(__file__).parents[2]
 CLI = ROOT / "target/release/scanonce"
-LAMBDA = ROOT / "target/release/scanonce-lambda"
+LAMBDA = ROOT / "target/lambda/scanonce-lambda/bootstrap"
 SPECIMEN = ROOT / "events/specimen.jpg"
 
 
