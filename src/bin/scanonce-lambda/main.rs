@@ -7,7 +7,6 @@ mod runtime_log;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use futures_util::FutureExt;
 use lambda_http::lambda_runtime::Runtime;
 use lambda_http::{Error, service_fn};
 use scanonce::api::{Afterwards, Api, Log, hide_panic_messages};
@@ -40,8 +39,12 @@ async fn start() -> ExitCode {
 
 async fn run() -> Result<(), Error> {
     let mut settings = Settings::from_env()?;
-    let table = settings.table.clone().ok_or("SCANONCE_TABLE is not set")?;
+    let table = settings
+        .table
+        .as_deref()
+        .ok_or("SCANONCE_TABLE is not set")?;
     let aws = aws_from_env().await?;
+    let store = Store::new((&aws).into(), table);
     let bucket = settings
         .bucket
         .as_deref()
@@ -50,12 +53,7 @@ async fn run() -> Result<(), Error> {
     let function = std::env::var("AWS_LAMBDA_FUNCTION_NAME")
         .map_err(|_| "this program runs on Lambda; `scanonce serve` is the local server")?;
     let log = Log::new(&function, |line| println!("{line}"));
-    // The store's client reads the root certificates. The first event is fetched meanwhile.
-    let api = tokio::task::spawn_blocking(move || {
-        let store = Store::new((&aws).into(), &table);
-        Api::new(store, settings, Clock::system(), log)
-    });
-    let api = &api.map(|built| built.expect("the API is built")).shared();
+    let api = &Api::new(store, settings, Clock::system(), log);
     hide_panic_messages();
     runtime_log::install();
     let pending = &Pending::default();
@@ -65,8 +63,7 @@ async fn run() -> Result<(), Error> {
         pending.finish().await;
         posted
     });
-    let handle = |call| async move { event::handle(&api.clone().await, pending, call).await };
-    let runtime = Runtime::new(service_fn(handle));
+    let runtime = Runtime::new(service_fn(|call| event::handle(api, pending, call)));
     runtime.layer(after_the_answer).run().await
 }
 
