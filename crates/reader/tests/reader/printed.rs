@@ -302,7 +302,7 @@ fn a_licence_without_a_name_its_date_of_birth_or_its_number_is_unreadable() {
 }
 
 #[test]
-fn a_licences_number_may_have_a_misread_numeral_but_is_never_a_personal_number() {
+fn a_licences_number_may_have_a_misread_numeral_but_is_never_another_field() {
     let read = |row| {
         let mut rows = LICENCE;
         rows[5] = row;
@@ -310,7 +310,9 @@ fn a_licences_number_may_have_a_misread_numeral_but_is_never_a_personal_number()
         outcome.document().map(|document| text(&document.number))
     };
     assert_eq!(read("3. 47203852").as_deref(), Some("47203852"));
-    assert_eq!(read("4d. 47203852"), None);
+    for row in ["4d. 47203852", "1 2345678", "3. 12 RUE HUGO 75001"] {
+        assert_eq!(read(row), None, "{row}");
+    }
 }
 
 #[test]

@@ -83,11 +83,20 @@ impl Entry<'_> {
         self.value(&self.line.text)
     }
 
-    /// Whether it surely ends in another script. One smudged letter can look foreign.
-    fn is_foreign(&self) -> bool {
-        let ends_foreign = |text: &String| text.rfind(FOREIGN) > text.rfind('/');
-        let foreign = self.line.readings().parse(|text| Some(ends_foreign(text)));
-        foreign.very_sure().is_some_and(|sure| sure.value)
+    /// Whether it ends in Latin letters, if that is sure. One smudged letter can look foreign.
+    fn is_latin(&self) -> Option<bool> {
+        let ends_latin = |text: &String| Some(text.rfind(FOREIGN) <= text.rfind('/'));
+        Some(self.line.readings().parse(ends_latin).sure()?.value)
+    }
+
+    /// Whether it could be the licence's number, with its small numeral misread.
+    fn may_be_misnumbered(&self) -> bool {
+        // These fields hold as many digits, and an address has words too.
+        let is_another = matches!(self.numeral, Some("4a" | "4b" | "4c" | "4d" | "8"));
+        let is_word = |word: &str| word.len() > 2 && word.chars().all(char::is_alphabetic);
+        // With only a space after it, the numeral may be the number's first digit.
+        let stands_apart = self.is_bare || self.line.text.get(1..2) == Some(".");
+        stands_apart && !is_another && !self.text().split(' ').any(is_word)
     }
 }
 
@@ -210,14 +219,12 @@ impl<'a> Fields<'a> {
             _ => return None,
         };
         // A name in another script is repeated in Latin letters, below it or after a slash.
-        let names: [Vec<_>; 2] = [&column[first..second], &column[second..]].map(|name| {
-            name.iter()
-                .filter(|entry| !entry.is_foreign())
-                .copied()
-                .collect()
-        });
+        let scripts: Option<Vec<_>> = column[first..].iter().map(Entry::is_latin).collect();
+        let has_two_scripts = scripts?.contains(&false);
+        let is_latin = |entry: &&Entry| entry.is_latin() == Some(true);
+        let names: [Vec<_>; 2] = [&column[first..second], &column[second..]]
+            .map(|name| name.iter().filter(is_latin).copied().collect());
         // On such a card a further line may be foreign too, in letters that all look Latin.
-        let has_two_scripts = column[first..].iter().any(Entry::is_foreign);
         (!has_two_scripts || names.iter().all(|name| name.len() == 1)).then_some(names)
     }
 
@@ -238,9 +245,7 @@ impl<'a> Fields<'a> {
                 && !(is_dated || entry.line.has_date())
                 && entry.line.trace.height > 0.75 * birth.trace.height
         };
-        // Of the other fields only these hold so many digits, so any other numeral is misread.
-        let is_no_other =
-            |entry: &Entry| !matches!(entry.numeral, Some("4a" | "4b" | "4c" | "4d" | "8"));
+        let is_no_other = |entry: &Entry| entry.numeral.is_none() || entry.may_be_misnumbered();
         only(below().filter(|entry| entry.numeral == Some("5") && is_serial(entry)))
             .or_else(|| only(below().filter(is_serial)).filter(is_no_other))
     }

@@ -115,18 +115,14 @@ fn name(entries: &[Entry]) -> Option<Value<String>> {
             is_name.then(|| spelling::localise(latin, None))
         });
         let names = names.well_formed();
-        let is_clear = names
-            .likeliest()
-            .is_some_and(|name| entry.line.would_show_marks(name));
         // In small print a comma is like the full stop after a title, and far rarer.
         let prior = |name: &String| if name.contains(", ") { 0.2 } else { 1.0 };
-        is_clear.then(|| names.weighed(prior, 1.0 - names.total()))
+        names.weighed(prior, 1.0 - names.total())
     });
-    let lines: Vec<_> = lines.collect::<Option<_>>()?;
-    lines
-        .into_iter()
-        .reduce(|first, next| first.followed_by(&next))?
-        .sure_spelling()
+    let whole = lines.reduce(|first, next| first.followed_by(&next))?;
+    let name = whole.sure_spelling()?;
+    let is_clear = |entry: &Entry| entry.line.would_show_marks(&name.value);
+    entries.iter().all(is_clear).then_some(name)
 }
 
 fn number(entry: Entry) -> Option<Value<String>> {
