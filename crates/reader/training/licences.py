@@ -94,12 +94,6 @@ def invented_cards(rng: Generator, art: Artwork) -> Iterator[Card]:
         yield card[..., None] * rng.uniform(0.85, 1, 3).astype(np.float32), holder
 
 
-def cards_in(folder: Path) -> Iterator[Card]:
-    records = map(json.loads, (folder / "truth.jsonl").read_text().splitlines())
-    for record in itertools.cycle(records):
-        yield held_out.reflectance(folder / record["file"]), record
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int)
@@ -111,7 +105,9 @@ def main() -> None:
     cv2.setNumThreads(1)
     rng = np.random.default_rng(options.seed)
     art = Artwork(rng, faces=0)
-    cards = cards_in(options.cards) if options.cards else invented_cards(rng, art)
+    cards = invented_cards(rng, art)
+    if options.cards:
+        cards = itertools.cycle(held_out.pages_in(options.cards))
     options.out.mkdir(parents=True, exist_ok=True)
     with (options.out / "truth.jsonl").open("w") as truth:
         for index, (card, holder) in enumerate(itertools.islice(cards, options.count)):

@@ -182,15 +182,17 @@ def fit(recipe: Recipe, data: Iterator[list[Tensor]]) -> nn.Module:
         for images, targets in data
         for batch in batches(len(images), recipe.batch, recipe.steps)
     )
+    # Most CPUs only emulate it.
+    half_precision = torch.autocast(DEVICE, torch.bfloat16, enabled=DEVICE == "cuda")
     steps, losses, start = recipe.lots * recipe.steps, [], time.monotonic()
     for step, (images, targets) in enumerate(schedule, 1):
         pace = min(step / 50, 1, (1 - step / steps) / COOLING + 0.005)
-        with torch.autocast(DEVICE, torch.bfloat16):
+        with half_precision:
             output = network(images)
         loss = recipe.loss(output.float(), targets)
         network.zero_grad()
         loss.backward()
-        with torch.autocast(DEVICE, torch.bfloat16):
+        with half_precision:
             muon.step(0.015 * pace)
         adam.param_groups[0]["lr"] = 0.004 * pace
         adam.step()

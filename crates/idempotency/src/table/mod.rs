@@ -39,7 +39,7 @@ pub struct Table {
 impl Table {
     /// The table of this name.
     pub fn new(config: aws_sdk_dynamodb::config::Builder, name: &str) -> Self {
-        // Every call has a timeout of its own, so watching its throughput would only cost CPU.
+        // A request's calls have timeouts, so watching their throughput would only cost CPU.
         let config = config
             .retry_config(RetryConfig::disabled())
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
