@@ -212,7 +212,7 @@ fn measure(folder: &Path, python: Option<&str>, crops: Option<&str>) -> Result<(
     }
     outcomes.extend(in_full);
     if let Some(python) = python {
-        let script = Path::new(file!()).with_file_name("reader_peers.py");
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/reader_peers.py");
         let mut command = Command::new(python);
         command
             .arg(script)
