@@ -219,11 +219,14 @@ impl<'a> Fields<'a> {
             _ => return None,
         };
         // A name in another script is repeated in Latin letters, below it or after a slash.
-        let scripts: Option<Vec<_>> = column[first..].iter().map(Entry::is_latin).collect();
-        let has_two_scripts = scripts?.contains(&false);
-        let is_latin = |entry: &&Entry| entry.is_latin() == Some(true);
-        let names: [Vec<_>; 2] = [&column[first..second], &column[second..]]
-            .map(|name| name.iter().filter(is_latin).copied().collect());
+        let (mut names, mut has_two_scripts) = ([Vec::new(), Vec::new()], false);
+        for (row, &entry) in column.iter().enumerate().skip(first) {
+            if entry.is_latin()? {
+                names[usize::from(row >= second)].push(entry);
+            } else {
+                has_two_scripts = true;
+            }
+        }
         // On such a card a further line may be foreign too, in letters that all look Latin.
         (!has_two_scripts || names.iter().all(|name| name.len() == 1)).then_some(names)
     }
