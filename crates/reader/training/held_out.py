@@ -148,6 +148,18 @@ def spoilt(rng: Generator, folder: Path | None) -> Iterator[Sample]:
             yield f"-{harm.__name__}.jpg", pixels.astype(np.uint8), quality, truth
 
 
+def save(samples: Iterator[Sample], count: int, out: Path) -> None:
+    """Writes the first `count` images, and their `truth.jsonl`."""
+    out.mkdir(parents=True, exist_ok=True)
+    with (out / "truth.jsonl").open("w") as truths:
+        for index, sample in enumerate(itertools.islice(samples, count)):
+            ending, image, quality, truth = sample
+            name = f"{index:04}{ending}"
+            settings = [cv2.IMWRITE_JPEG_QUALITY, quality] if quality else []
+            cv2.imwrite(str(out / name), image, settings)
+            print(json.dumps({**truth, "file": name}), file=truths)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["scans", "photos", "blanks", "spoilt"])
@@ -167,14 +179,7 @@ def main() -> None:
         "blanks": blanks(rng),
         "spoilt": spoilt(rng, options.pages),
     }[options.kind]
-    options.out.mkdir(parents=True, exist_ok=True)
-    with (options.out / "truth.jsonl").open("w") as truths:
-        for index, sample in enumerate(itertools.islice(samples, options.count)):
-            ending, image, quality, truth = sample
-            name = f"{index:04}{ending}"
-            settings = [cv2.IMWRITE_JPEG_QUALITY, quality] if quality else []
-            cv2.imwrite(str(options.out / name), image, settings)
-            print(json.dumps({**truth, "file": name}), file=truths)
+    save(samples, options.count, options.out)
 
 
 if __name__ == "__main__":

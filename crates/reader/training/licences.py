@@ -6,7 +6,6 @@ The barcodes are drawn by zxing-cpp, so the reader's own library has no part in 
 import argparse
 import datetime
 import itertools
-import json
 import string
 from collections.abc import Iterator
 from pathlib import Path
@@ -108,14 +107,13 @@ def main() -> None:
     cards = invented_cards(rng, art)
     if options.cards:
         cards = itertools.cycle(held_out.pages_in(options.cards))
-    options.out.mkdir(parents=True, exist_ok=True)
-    with (options.out / "truth.jsonl").open("w") as truth:
-        for index, (card, holder) in enumerate(itertools.islice(cards, options.count)):
-            name = f"{index:04}.jpg"
-            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 93))]
-            photo = held_out.photograph(rng, art, card)
-            cv2.imwrite(str(options.out / name), photo, quality)
-            print(json.dumps(holder | {"file": name}), file=truth)
+
+    def photos() -> Iterator[held_out.Sample]:
+        for card, holder in cards:
+            quality = int(rng.integers(60, 93))
+            yield ".jpg", held_out.photograph(rng, art, card), quality, holder
+
+    held_out.save(photos(), options.count, options.out)
 
 
 if __name__ == "__main__":

@@ -143,10 +143,8 @@ def generate(source: Source, rng: Generator, art: Artwork, count: int) -> Sample
 
 def draw(name: str, lot: int, part: int) -> Sample:
     """Each part has its own seed, so the number of processes does not change the samples."""
-    recipe, rng = (
-        RECIPES[name],
-        np.random.default_rng([SEED, lot, part, *name.encode()]),
-    )
+    recipe = RECIPES[name]
+    rng = np.random.default_rng([SEED, lot, part, *name.encode()])
     return generate(recipe.source, rng, artwork(recipe.faces), PART)
 
 
