@@ -198,6 +198,25 @@ fn a_page_that_agrees_raises_the_confidence_in_a_name() {
     );
 }
 
+/// The zone stays sharp, as when the camera has focused on the foot of the page.
+fn blurred_above_zone(mut paper: RgbImage, sigma: f32) -> RgbImage {
+    let print = imageops::crop_imm(&paper, 0, 0, paper.width(), (62.0 * MM) as u32);
+    let blurred = imageops::blur(&print.to_image(), sigma);
+    imageops::replace(&mut paper, &blurred, 0, 0);
+    paper
+}
+
+#[test]
+fn a_name_whose_accent_has_blurred_away_is_left_out_though_its_letters_are_legible() {
+    let page = Page {
+        zone_name: "HANSEN<<RENEE",
+        surname: "HANSEN",
+        ..PAGE
+    };
+    let paper = blurred_above_zone(page.print(), 3.2);
+    assert_eq!(additions(&recognized(&paper)), ["", "", "", "2021-05-21"]);
+}
+
 #[test]
 fn a_blurred_name_is_left_out_rather_than_given_without_its_marks() {
     let sharp = Page {
@@ -207,11 +226,7 @@ fn a_blurred_name_is_left_out_rather_than_given_without_its_marks() {
     .print();
     let mut left_out = 0;
     for tenths in (8..30).step_by(2) {
-        // The zone stays sharp, as when the camera has focused on the foot of the page.
-        let mut paper = sharp.clone();
-        let print = imageops::crop_imm(&sharp, 0, 0, sharp.width(), (62.0 * MM) as u32);
-        let blurred = imageops::blur(&print.to_image(), tenths as f32 / 10.0);
-        imageops::replace(&mut paper, &blurred, 0, 0);
+        let paper = blurred_above_zone(sharp.clone(), tenths as f32 / 10.0);
         let [surname, given_names, place, _] = additions(&recognized(&paper));
         for (given, right) in [
             (surname, "MÜLLER-BERG"),
